@@ -37,7 +37,8 @@ pub(super) fn start(
     args: Vec<OsString>,
     stdin: Stdio,
 ) -> Result<Child, Error> {
-    let (program, home) = (program.map_or_else(find_blitzd, paths::absolute)?, paths::home()?);
+    let (program, home) =
+        (program.map_or_else(|| find_blitzd(socket), paths::absolute)?, paths::home()?);
     let cannot_run = |cause| Error::io(&format!("cannot run {program:?} in {home:?}"), cause);
     let output =
         tempfile::tempfile().map_err(|cause| Error::io("cannot create a temporary file", cause))?;
@@ -79,7 +80,7 @@ pub(super) fn answers(socket: &Socket) -> Result<bool, Error> {
     }
 }
 
-fn find_blitzd() -> Result<PathBuf, Error> {
+fn find_blitzd(socket: &Socket) -> Result<PathBuf, Error> {
     let beside = env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
     let path = env::var_os("PATH").unwrap_or_default();
     // A relative entry would run whatever the current project has under that name.
@@ -90,8 +91,9 @@ fn find_blitzd() -> Result<PathBuf, Error> {
     };
     folders.iter().map(|folder| folder.join("blitzd")).find(runnable).ok_or_else(|| {
         failure(format!(
-            "cannot start Blitz: there is no blitzd beside this program or on PATH. Install it in \
-             one of {folders:?}"
+            "nothing answers at {:?}, and there is no blitzd to start beside this program or on \
+             PATH. Install it in one of {folders:?}",
+            socket.path()
         ))
     })
 }
