@@ -13,21 +13,11 @@
 //! Sockets and timers come from async-io, the reactor beneath async-std. It runs by itself when
 //! it has to, so this works as well under smol or a bare `block_on`.
 
-use std::{
-    io,
-    os::{
-        fd::{AsFd, BorrowedFd},
-        unix::net::UnixStream,
-    },
-    path::Path,
-    pin::Pin,
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::{io, os::unix::net::UnixStream, path::Path, time::Duration};
 
 use async_io::{Async, Timer};
 pub use blitz_client::*;
-use futures_util::{AsyncRead, AsyncWrite, FutureExt};
+use futures_util::FutureExt;
 
 /// Attaches to the workspace in `dir` on the user's running service. See [`Client::attach`].
 pub async fn attach(dir: impl AsRef<Path>) -> Result<Remote, Error> {
@@ -47,7 +37,7 @@ impl socket::Runtime for AsyncIo {
         path: &'a Path,
     ) -> BoxFuture<'a, io::Result<Box<dyn http1::Connection>>> {
         Box::pin(Async::<UnixStream>::connect(path).map(|connected| match connected {
-            Ok(stream) => Ok(Box::new(Stream(stream)) as _),
+            Ok(stream) => Ok(Box::new(stream) as _),
             // async-io takes a full queue for a connection in progress, and then finds none.
             Err(cause) if cause.kind() == io::ErrorKind::NotConnected => {
                 Err(io::ErrorKind::WouldBlock.into())
@@ -58,41 +48,5 @@ impl socket::Runtime for AsyncIo {
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
         Box::pin(Timer::after(duration).map(drop))
-    }
-}
-
-struct Stream(Async<UnixStream>);
-
-impl http1::Connection for Stream {
-    fn socket(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.0.as_fd())
-    }
-}
-
-impl AsyncRead for Stream {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        out: &mut [u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_read(cx, out)
-    }
-}
-
-impl AsyncWrite for Stream {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_close(cx)
     }
 }

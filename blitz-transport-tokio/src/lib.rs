@@ -61,9 +61,9 @@ impl socket::Runtime for Tokio {
 
 struct Stream(UnixStream);
 
-impl http1::Connection for Stream {
-    fn socket(&self) -> Option<BorrowedFd<'_>> {
-        Some(self.0.as_fd())
+impl AsFd for Stream {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.0.as_fd()
     }
 }
 

@@ -10,7 +10,7 @@ mod head;
 
 use std::{
     fmt, io,
-    os::fd::BorrowedFd,
+    os::fd::{AsFd, BorrowedFd},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -24,11 +24,17 @@ use crate::{Body, BoxFuture, Error, ErrorKind, Transport, lock};
 /// Enough for a batch of parallel approvals.
 const MAX_IDLE_CONNECTIONS: usize = 16;
 
-/// A byte stream to the service.
+/// A byte stream to the service. Any `futures-io` socket is one.
 pub trait Connection: AsyncRead + AsyncWrite + Send + Unpin + 'static {
     /// The socket beneath, by which to tell whether an idle connection is alive. A connection
     /// without one is used for a single call.
     fn socket(&self) -> Option<BorrowedFd<'_>>;
+}
+
+impl<S: AsyncRead + AsyncWrite + AsFd + Send + Unpin + 'static> Connection for S {
+    fn socket(&self) -> Option<BorrowedFd<'_>> {
+        Some(self.as_fd())
+    }
 }
 
 /// Opens connections and keeps time.

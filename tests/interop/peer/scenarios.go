@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	pb "blitzpeer/gen/blitz/v1"
+)
+
+// scenario acts out the prompt. The contract suite has the same ones for the mock, bar the last two.
+func scenario(t *turn, prompt *pb.Turn) {
+	name, argument, _ := strings.Cut(prompt.GetText(), " ")
+	count, _ := strconv.Atoi(argument)
+	switch name {
+	case "hello":
+		t.text(&pb.Text{Text: "A greeting is due.", Thought: true})
+		t.callTool("read_file", map[string]any{"lines": 1})
+		t.say("Hello, world.")
+	case "hi":
+		first, second, colour := t.askToRun("make"), t.askToRun("make install"), t.ask("Which colour?", false)
+		t.say(fmt.Sprintf("make=%t install=%t colour=%s", first(), second(), colour().text))
+	case "secret":
+		t.callTool("ask_user", map[string]any{"answer": t.ask("Passphrase?", true)().text})
+		t.say("Unlocked.")
+	case "steer":
+		t.waitForSteering()
+		t.say("read " + strings.Join(t.callTool("wait", nil), ""))
+		t.waitForSteering()
+		t.setSteering(false)
+		t.askToRun("finish")()
+	case "hang":
+		t.say("Waiting.")
+		<-t.ctx.Done()
+	case "fail":
+		t.say("So far.")
+		t.result.After = &pb.Usage{Calls: 1, CostUsd: 2, Priced: true}
+		t.result.Error = &pb.ErrorInfo{Reason: "COST_LIMIT", Message: "the turn ran out of money"}
+	case "large":
+		t.callTool("read_file", map[string]any{"content": strings.Repeat("x", 10<<20)})
+	case "deltas":
+		for i := 0; i < count && t.ctx.Err() == nil; i++ {
+			t.text(&pb.Text{Text: fmt.Sprintf("streamed token %08d ", i), Partial: true})
+		}
+	case "latency":
+		times := make([]time.Duration, count)
+		for i := range times {
+			start := time.Now()
+			t.askToRun("true")()
+			times[i] = time.Since(start)
+		}
+		slices.Sort(times)
+		t.result.Output = fmt.Sprint(times[count/2].Nanoseconds(), times[count*99/100].Nanoseconds())
+	default:
+		t.say(fmt.Sprintf("accepted=%t: %s", prompt.GetAccepted(), prompt.GetText()))
+	}
+}
