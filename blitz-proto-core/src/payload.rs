@@ -150,39 +150,42 @@ impl From<Malformed> for Error {
 fn elements(message: &[u8]) -> impl Iterator<Item = Result<&[u8], Malformed>> {
     Fields::new(message).filter_map(|field| match field {
         Ok((1, Field::Bytes(element))) => Some(Ok(element)),
-        Ok((1, _)) | Err(_) => Some(Err(Malformed)),
+        Ok((1, _) | (_, Field::Group)) | Err(_) => Some(Err(Malformed)),
         Ok(_) => None,
     })
 }
 
+/// Protobuf would merge a repeated value, and skip a group. No encoder writes either, so they are
+/// refused, which cannot make us read a payload differently from the service.
 fn read_entry(entry: &[u8]) -> Result<(&str, Value<'_>), Malformed> {
-    let (mut key, mut value) = ("", Value::Null);
+    let (mut key, mut value) = ("", None);
     for field in Fields::new(entry) {
         match field? {
             (1, Field::Bytes(text)) => key = utf8(text)?,
-            (2, Field::Bytes(encoded)) => value = read_value(encoded)?,
-            (1 | 2, _) => return Err(Malformed),
+            (2, Field::Bytes(encoded)) if value.is_none() => value = Some(read_value(encoded)?),
+            (1 | 2, _) | (_, Field::Group) => return Err(Malformed),
             _ => {}
         }
     }
-    Ok((key, value))
+    Ok((key, value.unwrap_or(Value::Null)))
 }
 
 fn read_value(encoded: &[u8]) -> Result<Value<'_>, Malformed> {
-    let mut value = Value::Null;
+    let mut value = None;
     for field in Fields::new(encoded) {
-        value = match field? {
+        value = Some(match field? {
+            (1..=6, _) if value.is_some() => return Err(Malformed),
             (1, Field::Varint(_)) => Value::Null,
             (2, Field::Fixed64(bits)) => Value::Number(f64::from_le_bytes(bits)),
             (3, Field::Bytes(text)) => Value::String(utf8(text)?),
             (4, Field::Varint(flag)) => Value::Bool(flag != 0),
             (5, Field::Bytes(entries)) => Value::Object(Object(entries)),
             (6, Field::Bytes(values)) => Value::List(List(values)),
-            (1..=6, _) => return Err(Malformed),
-            _ => value,
-        };
+            (1..=6, _) | (_, Field::Group) => return Err(Malformed),
+            _ => continue,
+        });
     }
-    Ok(value)
+    Ok(value.unwrap_or(Value::Null))
 }
 
 fn utf8(text: &[u8]) -> Result<&str, Malformed> {

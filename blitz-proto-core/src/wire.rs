@@ -9,8 +9,9 @@ pub(crate) enum Field<'a> {
     Varint(u64),
     Fixed64([u8; 8]),
     Bytes(&'a [u8]),
-    /// A 32-bit value or a group's bracket, which no field of ours uses.
-    Other,
+    Fixed32,
+    /// The start or end of a group, whose fields are yielded as if they were the message's.
+    Group,
 }
 
 /// A message's fields with their numbers. It ends after an error.
@@ -33,8 +34,8 @@ impl<'a> Fields<'a> {
                 let len = usize::try_from(self.varint()?).ok()?;
                 Field::Bytes(self.0.split_off(..len)?)
             }
-            3 | 4 => Field::Other,
-            5 => self.0.split_off(..4).map(|_| Field::Other)?,
+            3 | 4 => Field::Group,
+            5 => self.0.split_off(..4).map(|_| Field::Fixed32)?,
             _ => return None,
         };
         (key >= 8).then_some((key >> 3, field))

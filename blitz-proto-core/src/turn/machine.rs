@@ -225,6 +225,7 @@ impl TurnMachine {
     fn end(&mut self, reported: Option<Outcome>, error: Option<Error>) {
         self.stop_interacting();
         self.resume = None;
+        self.actions.retract(|action| matches!(action, Action::Open(_)));
         self.phase = Phase::Settling(Box::new(Ending { reported, error }));
         // Whoever cancelled will not wait for a steering message's hooks.
         if self.steers.in_flight().is_none() || self.terms.is_none() {

@@ -153,3 +153,17 @@ fn waiting_requests_are_bounded() {
         assert_eq!(ending(&mut turn).1.unwrap().kind(), kind);
     }
 }
+
+#[test]
+fn replies_to_calls_in_flight_together_are_told_apart() {
+    let mut turn = waiting([approval("a"), approval("b")]);
+    turn.reply("a", Reply::Decline);
+    turn.reply("b", ONCE);
+    let [(first, _), (second, _)] = [(); 2].map(|()| turn.called::<ApproveRequest>());
+    turn.handle_reply(second, lost(), ms(0));
+    turn.handle_reply(first, ok(), ms(0));
+    turn.warned();
+    turn.handle_timeout(ms(100));
+    assert_eq!(turn.called::<ApproveRequest>().1.request_id, "b");
+    turn.quiet();
+}

@@ -60,7 +60,7 @@ fn a_deep_or_broken_payload_fails_its_accessor_and_not_the_turn() {
 
 #[test]
 fn unknown_fields_are_skipped_and_mistyped_ones_are_not() {
-    let unknown = b"\x4d\0\0\0\0\x53\x54\x0a\x0b\x0a\x01k\x48\x01\x12\x04\x20\x01\x48\x01";
+    let unknown = b"\x4d\0\0\0\0\x0a\x0b\x0a\x01k\x48\x01\x12\x04\x20\x01\x48\x01";
     assert_eq!(Object::new(unknown).to_json().unwrap(), json!({"k": true}));
     for mistyped in [&b"\x08\x01"[..], b"\x0a\x02\x08\x01", b"\x0a\x04\x12\x02\x18\x01", b"\x02\0"]
     {
@@ -75,4 +75,14 @@ fn json_has_a_million_values_at_most() {
         Object::new(&[0x0a, 0].repeat(1_000_000)).to_json().unwrap_err().kind(),
         ErrorKind::Limit
     );
+}
+
+#[test]
+fn what_protobuf_would_merge_or_skip_is_refused_and_not_misread() {
+    let two_values = &b"\x0a\x04\x12\x00\x12\x00"[..];
+    let two_kinds = b"\x0a\x06\x12\x04\x2a\x00\x2a\x00";
+    let groups = [&b"\x53\x0a\x00\x54"[..], b"\x0a\x02\x53\x54", b"\x0a\x04\x12\x02\x53\x54"];
+    for odd in groups.into_iter().chain([two_values, two_kinds]) {
+        assert!(Object::new(odd).to_json().is_err(), "{odd:?}");
+    }
 }

@@ -1,6 +1,9 @@
 use blitz_proto_core::{
-    Command, ErrorKind, Machine, Reason, Turn, TurnMachine,
-    pb::{RunTurnRequest, StopBackgroundRequest, StopTurnRequest, WatchBackgroundRequest},
+    Command, ErrorKind, Machine, Reason, Reply, Turn, TurnMachine,
+    pb::{
+        ApproveRequest, RunTurnRequest, StopBackgroundRequest, StopTurnRequest,
+        WatchBackgroundRequest,
+    },
 };
 
 use crate::{support::*, unary};
@@ -166,4 +169,15 @@ fn cancelling_a_watched_background_run_stops_it() {
     );
     watch.handle_command(Command::Cancel);
     assert_eq!(watch.called::<StopBackgroundRequest>().1.id, "bg-1");
+}
+
+#[test]
+fn a_late_reply_to_an_answer_is_not_taken_for_the_stops() {
+    let mut turn = resumable(1);
+    turn.handle_message(&message(2, approval("a")));
+    turn.reply("a", Reply::Decline);
+    let (answer, _) = turn.called::<ApproveRequest>();
+    turn.handle_command(Command::Cancel);
+    turn.handle_reply(answer, lost(), ms(0));
+    assert_eq!(turn.names(), ["Approval"]);
 }

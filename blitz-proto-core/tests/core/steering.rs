@@ -111,14 +111,15 @@ fn a_vetoed_steer_is_handed_back_and_not_followed_up() {
 #[test]
 fn a_steer_whose_call_failed_is_not_sent_again() {
     let mut turn = running(Turn::new("hi"));
+    steer(&mut turn, "read", ok());
     steer(&mut turn, "same", ok());
-    for text in ["same", "arrived", "unknown"] {
+    for text in ["unknown", "same", "arrived"] {
         assert!(matches!(steer(&mut turn, text, lost()), SteerStatus::Unconfirmed(_)));
     }
     turn.feed([finished(&["same", "arrived"], None)]);
     let (outcome, _) = ending(&mut turn);
     assert_eq!(outcome.leftover, ["same", "arrived"]);
-    assert_eq!(outcome.unconfirmed, ["same", "unknown"]);
+    assert_eq!(outcome.unconfirmed, ["unknown", "same"]);
 }
 
 #[test]

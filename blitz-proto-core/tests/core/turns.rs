@@ -53,7 +53,8 @@ fn a_huge_limit_stays_a_limit() {
 fn cl05_a_failed_turn_keeps_its_output_usage_and_leftovers() {
     let mut turn = started(Turn::new("hi"));
     let Kind::Finished(mut end) = finished(&["unread"], Some("COST_LIMIT")) else { panic!() };
-    end.after = Some(pb::Usage { cost_usd: 2.0, ..Default::default() });
+    end.before = Some(pb::Usage { cost_usd: 3.0, ..Default::default() });
+    end.after = Some(pb::Usage { cost_usd: 5.0, ..Default::default() });
     turn.feed([Kind::Finished(end), text("ignored")]);
     turn.handle_stream_end(lost(), ms(0));
     let (outcome, error) = ending(&mut turn);
@@ -128,4 +129,11 @@ fn a_turn_cancelled_at_once_is_never_sent() {
         turn.quiet();
         assert_eq!(ending(&mut turn).1.unwrap().kind(), ErrorKind::Cancelled);
     }
+}
+
+#[test]
+fn a_turn_that_has_ended_opens_no_stream() {
+    let mut turn = TurnMachine::new("/w", "s", Turn::new("hi"));
+    turn.handle_stream_end(lost(), ms(0));
+    turn.quiet();
 }
