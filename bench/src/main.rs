@@ -15,7 +15,7 @@ use clap::{Parser, Subcommand};
 #[derive(Parser)]
 #[command(name = "bench/run")]
 struct Args {
-    /// Take fewer samples, and leave out memory, scaling and latency
+    /// Take fewer samples, and leave out the slowest peers, memory, scaling and latency
     #[arg(long)]
     quick: bool,
     /// Print one JSON object in place of tables
@@ -44,7 +44,7 @@ fn main() {
         }
         None => {
             let servers = harness::Servers::start();
-            let mut results = table::run(&servers, if args.quick { 3 } else { 9 }, !args.json);
+            let mut results = table::run(&servers, args.quick, !args.json);
             if !args.quick {
                 results["extras"] = extras::run(&servers, !args.json);
             }

@@ -30,24 +30,24 @@ const ROWS: [Row; 4] = [
     Row { key: "unary", work: "unary", count: 20_000, target: 1.3 },
     Row { key: "end_to_end", work: "deltas", count: 200_000, target: 10.0 },
 ];
-/// A client that takes longer than this gets a third of the samples.
-const SLOW_SECONDS: f64 = 1.5;
 
-pub fn run(servers: &Servers, rounds: usize, print: bool) -> Value {
+pub fn run(servers: &Servers, quick: bool, print: bool) -> Value {
+    // A client is sampled in each round, until it has had this many seconds of a row.
+    let (rounds, budget) = if quick { (9, 1.1) } else { (21, 12.0) };
     let mut results = json!({"ratios": {}, "rows": {}});
     for row in &ROWS {
         let end_to_end = row.key == "end_to_end";
-        let (socket, rust_peers) = match end_to_end {
-            // Only the best of each, as the server is what is slow.
-            true => (&servers.connect_go, vec![RUST_PEERS[1], RUST_PEERS[5]]),
-            false => (&servers.canned, RUST_PEERS.to_vec()),
-        };
+        let socket = if end_to_end { &servers.connect_go } else { &servers.canned };
+        // On a multi-thread runtime, hyper wakes another thread for each chunk, which takes minutes.
+        let wanted = |peer: &&str| peer.ends_with("best") || !(quick || end_to_end);
+        let rust_peers: Vec<_> =
+            RUST_PEERS.into_iter().filter(wanted).filter(|_| !(quick && end_to_end)).collect();
         let clients = [&OURS[..], &GO, &rust_peers, &[FLOOR]].concat();
         let mut samples: Vec<Vec<Sample>> = clients.iter().map(|_| Vec::new()).collect();
         // Clients take turns, so that a drift in the machine's speed touches them alike.
-        for round in 0..rounds {
+        for _ in 0..rounds {
             for (client, taken) in clients.iter().zip(&mut samples) {
-                if round < rounds / 3 || taken[0].seconds < SLOW_SECONDS {
+                if taken.iter().map(|sample| sample.seconds).sum::<f64>() < budget {
                     taken.push(measure(client, socket, row.work, row.count));
                 }
             }

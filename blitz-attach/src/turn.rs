@@ -59,6 +59,8 @@ impl Conversation {
                 Some(item) => item,
                 None => {
                     console.flush()?;
+                    // In a flood of events, this is when the runtime notices a key or a signal.
+                    tokio::task::yield_now().await;
                     tokio::select! {
                         biased;
                         input = console.input() => {

@@ -12,23 +12,17 @@ use crate::{Authored, Decision, Reply, driver::Commands, pb};
 /// thread while a person decides. The reply goes out when its stream is next polled. After the
 /// request is withdrawn, a reply does nothing.
 #[derive(Debug)]
-pub struct Approval {
-    request: Box<Authored<pb::ApprovalRequest>>,
-    responder: Box<Responder>,
-}
+pub struct Approval(Box<Pending<pb::ApprovalRequest>>);
 
 /// The agent waits for an answer. Dropping this gives it an empty one.
 ///
 /// It dereferences to the [question](pb::Question), and otherwise behaves like an [`Approval`].
 #[derive(Debug)]
-pub struct Question {
-    question: Box<Authored<pb::Question>>,
-    responder: Box<Responder>,
-}
+pub struct Question(Box<Pending<pb::Question>>);
 
 impl Approval {
     pub(crate) fn new(request: Box<Authored<pb::ApprovalRequest>>, commands: &Commands) -> Self {
-        Self { responder: Responder::new(&request.request_id, commands), request }
+        Self(Pending::new(request.request_id.clone(), request, commands))
     }
 
     /// Allows it this time.
@@ -43,28 +37,28 @@ impl Approval {
 
     /// Gives any decision.
     pub fn decide(mut self, decision: Decision) {
-        self.responder.reply = Some(Reply::Decision(decision));
+        self.0.reply = Some(Reply::Decision(decision));
     }
 
     /// Gives no reply, so that another client can. The agent goes on waiting.
     pub fn leave_to_others(mut self) {
-        self.responder.reply = None;
+        self.0.reply = None;
     }
 }
 
 impl Question {
     pub(crate) fn new(question: Box<Authored<pb::Question>>, commands: &Commands) -> Self {
-        Self { responder: Responder::new(&question.request_id, commands), question }
+        Self(Pending::new(question.request_id.clone(), question, commands))
     }
 
     /// Answers with an option or any other text. Several options go one to a line.
     pub fn answer(mut self, text: impl Into<String>) {
-        self.responder.reply = Some(Reply::Text(text.into()));
+        self.0.reply = Some(Reply::Text(text.into()));
     }
 
     /// Gives no reply, so that another client can. The agent goes on waiting.
     pub fn leave_to_others(mut self) {
-        self.responder.reply = None;
+        self.0.reply = None;
     }
 }
 
@@ -72,7 +66,7 @@ impl Deref for Approval {
     type Target = Authored<pb::ApprovalRequest>;
 
     fn deref(&self) -> &Self::Target {
-        &self.request
+        &self.0.request
     }
 }
 
@@ -80,26 +74,31 @@ impl Deref for Question {
     type Target = Authored<pb::Question>;
 
     fn deref(&self) -> &Self::Target {
-        &self.question
+        &self.0.request
     }
 }
 
 /// Sends its reply when dropped, so that there is one way out and no way around it.
 #[derive(Debug)]
-struct Responder {
+struct Pending<R> {
     request_id: String,
+    request: Box<Authored<R>>,
     reply: Option<Reply>,
     commands: Commands,
 }
 
-impl Responder {
-    fn new(request_id: &str, commands: &Commands) -> Box<Self> {
-        let (request_id, commands) = (request_id.to_owned(), commands.clone());
-        Box::new(Self { request_id, reply: Some(Reply::Decline), commands })
+impl<R> Pending<R> {
+    fn new(request_id: String, request: Box<Authored<R>>, commands: &Commands) -> Box<Self> {
+        Box::new(Self {
+            request_id,
+            request,
+            reply: Some(Reply::Decline),
+            commands: commands.clone(),
+        })
     }
 }
 
-impl Drop for Responder {
+impl<R> Drop for Pending<R> {
     fn drop(&mut self) {
         if let Some(reply) = self.reply.take() {
             let request_id = std::mem::take(&mut self.request_id);

@@ -7,14 +7,14 @@ use crate::{Error, Outcome, pb};
 /// One thing that happened in a turn.
 ///
 /// In this crate requests are plain records. The async client puts handles in their place, with
-/// which to reply.
+/// which to reply. Records are boxed, as moving a large event costs more than an allocation.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub enum Event<A = Box<Authored<pb::ApprovalRequest>>, Q = Box<Authored<pb::Question>>> {
     /// The prompt passed the hooks and was recorded.
     Accepted,
     /// Words from the model. Show those for which [`is_new_answer`](pb::Text::is_new_answer).
-    Text(Authored<pb::Text>),
+    Text(Box<Authored<pb::Text>>),
     /// The agent uses a tool. A partial call comes again in full.
     ToolCall(Box<Authored<pb::ToolCall>>),
     /// A tool returned.
@@ -26,19 +26,19 @@ pub enum Event<A = Box<Authored<pb::ApprovalRequest>>, Q = Box<Authored<pb::Ques
     /// The request with this id needs no reply any more: take its prompt away.
     Withdrawn(String),
     /// The agent's whole to-do list.
-    Tasks(Authored<pb::Tasks>),
+    Tasks(Box<Authored<pb::Tasks>>),
     /// A remark from the service.
-    Notice(Authored<pb::Notice>),
+    Notice(Box<Authored<pb::Notice>>),
     /// Progress in a workflow.
     FlowStep(Box<Authored<pb::FlowStep>>),
     /// A hint that `/reflect` is worth running.
-    ReflectDue(Authored<pb::ReflectDue>),
+    ReflectDue(Box<Authored<pb::ReflectDue>>),
     /// The model produced a file.
     ModelFile(Box<Authored<pb::ModelFile>>),
     /// The sources of the answer just given.
-    Citations(Authored<pb::Citations>),
+    Citations(Box<Authored<pb::Citations>>),
     /// What the service made of a steering message.
-    Steered(Steered),
+    Steered(Box<Steered>),
     /// The turn succeeded. Nothing follows. A turn that fails ends in an [`Error`] instead, which
     /// has the [`outcome`](Error::outcome) so far.
     Finished(Box<Outcome>),

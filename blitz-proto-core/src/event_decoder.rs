@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     Authored, Error, Event, Outcome, Rpc,
     pb::{self, turn_event::Kind},
-    wire::{Field, Fields},
+    wire::Fields,
 };
 
 /// Decodes the messages of RunTurn, WatchBackground and WatchWorkerRun, which differ only in that
@@ -17,53 +17,30 @@ pub(crate) struct EventDecoder {
 }
 
 impl EventDecoder {
-    /// Gives the sequence number and the event. A turn that failed is an error with its outcome.
+    /// Reads a text event in place, as nearly all events are text, and gives its sequence number.
+    /// Anything else, and any encoding but the usual one, is for [`decode`](Self::decode).
     #[inline]
-    pub(crate) fn decode(&mut self, message: &[u8]) -> Result<(u64, Result<Event, Error>), Error> {
-        match self.plain_text(message) {
-            Some((seq, text)) => Ok((seq, Ok(Event::Text(text)))),
-            None => self.any_event(message),
+    pub(crate) fn plain_text(&mut self, message: &[u8]) -> Option<(u64, Box<Authored<pb::Text>>)> {
+        let mut response = Fields::new(message);
+        let mut event = Fields::new(response.bytes_if(1)?);
+        let seq = response.varint_if(2).unwrap_or(0);
+        let author = event.bytes_if(1).unwrap_or_default();
+        let mut fields = Fields::new(event.bytes_if(3)?);
+        let text = fields.bytes_if(1).unwrap_or_default();
+        let mut flag = |number| fields.varint_if(number).is_some_and(|flag| flag != 0);
+        let (partial, repeat, thought) = (flag(2), flag(3), flag(4));
+        if !(response.is_empty() && event.is_empty() && fields.is_empty()) {
+            return None;
         }
-    }
-
-    /// Reads a text event in place, as nearly all events are text. Anything else, and any
-    /// encoding but the usual one, is left to prost.
-    #[inline]
-    fn plain_text(&mut self, message: &[u8]) -> Option<(u64, Authored<pb::Text>)> {
-        let (mut event, mut seq) = (None, 0);
-        for field in Fields::new(message) {
-            match field.ok()? {
-                (1, Field::Bytes(bytes)) if event.is_none() => event = Some(bytes),
-                (2, Field::Varint(number)) => seq = number,
-                _ => return None,
-            }
-        }
-        let (mut author, mut kind) = (None, None);
-        for field in Fields::new(event?) {
-            match field.ok()? {
-                (1, Field::Bytes(bytes)) if author.is_none() => author = Some(bytes),
-                (3, Field::Bytes(bytes)) if kind.is_none() => kind = Some(bytes),
-                _ => return None,
-            }
-        }
-        let mut record = pb::Text::default();
-        for field in Fields::new(kind?) {
-            match field.ok()? {
-                (1, Field::Bytes(bytes)) => record.text = str::from_utf8(bytes).ok()?.to_owned(),
-                (2, Field::Varint(flag)) => record.partial = flag != 0,
-                (3, Field::Varint(flag)) => record.repeat = flag != 0,
-                (4, Field::Varint(flag)) => record.thought = flag != 0,
-                _ => return None,
-            }
-        }
-        let author = author.unwrap_or_default();
         if author != self.author.as_bytes() {
             self.author = str::from_utf8(author).ok()?.into();
         }
-        Some((seq, self.sign(record)))
+        let text = str::from_utf8(text).ok()?.to_owned();
+        Some((seq, self.sign(pb::Text { text, partial, repeat, thought })))
     }
 
-    fn any_event(&mut self, message: &[u8]) -> Result<(u64, Result<Event, Error>), Error> {
+    /// Gives the sequence number and the event. A turn that failed is an error with its outcome.
+    pub(crate) fn decode(&mut self, message: &[u8]) -> Result<(u64, Result<Event, Error>), Error> {
         let pb::RunTurnResponse { event, seq } = pb::RunTurnRequest::decode_response(message)?;
         let pb::TurnEvent { author, kind } = event.unwrap_or_default();
         if author != *self.author {
@@ -72,15 +49,15 @@ impl EventDecoder {
         let event = match kind {
             Some(Kind::Accepted(_)) => Event::Accepted,
             Some(Kind::Text(text)) => Event::Text(self.sign(text)),
-            Some(Kind::ToolCall(call)) => Event::ToolCall(self.sign(call).into()),
-            Some(Kind::ToolResult(result)) => Event::ToolResult(self.sign(result).into()),
-            Some(Kind::ApprovalRequest(request)) => Event::Approval(self.sign(request).into()),
-            Some(Kind::Question(question)) => Event::Question(self.sign(question).into()),
+            Some(Kind::ToolCall(call)) => Event::ToolCall(self.sign(call)),
+            Some(Kind::ToolResult(result)) => Event::ToolResult(self.sign(result)),
+            Some(Kind::ApprovalRequest(request)) => Event::Approval(self.sign(request)),
+            Some(Kind::Question(question)) => Event::Question(self.sign(question)),
             Some(Kind::Tasks(tasks)) => Event::Tasks(self.sign(tasks)),
             Some(Kind::Notice(notice)) => Event::Notice(self.sign(notice)),
-            Some(Kind::FlowStep(step)) => Event::FlowStep(self.sign(step).into()),
+            Some(Kind::FlowStep(step)) => Event::FlowStep(self.sign(step)),
             Some(Kind::ReflectDue(hint)) => Event::ReflectDue(self.sign(hint)),
-            Some(Kind::ModelFile(file)) => Event::ModelFile(self.sign(file).into()),
+            Some(Kind::ModelFile(file)) => Event::ModelFile(self.sign(file)),
             Some(Kind::Citations(citations)) => Event::Citations(self.sign(citations)),
             Some(Kind::Finished(finished)) => match Outcome::from_finished(finished) {
                 (outcome, None) => Event::Finished(outcome.into()),
@@ -92,7 +69,7 @@ impl EventDecoder {
     }
 
     #[inline]
-    fn sign<T>(&self, record: T) -> Authored<T> {
-        Authored { author: Arc::clone(&self.author), record }
+    fn sign<T>(&self, record: T) -> Box<Authored<T>> {
+        Box::new(Authored { author: Arc::clone(&self.author), record })
     }
 }

@@ -24,16 +24,36 @@ impl<'a> Fields<'a> {
         Self(message)
     }
 
+    /// Takes the next field if it has this number, below 16, and a length.
+    #[inline]
+    pub(crate) fn bytes_if(&mut self, number: u8) -> Option<&'a [u8]> {
+        let mut rest = Self(self.0.strip_prefix(&[number << 3 | 2])?);
+        let bytes = rest.delimited()?;
+        *self = rest;
+        Some(bytes)
+    }
+
+    /// Takes the next field if it has this number, below 16, and is a varint.
+    #[inline]
+    pub(crate) fn varint_if(&mut self, number: u8) -> Option<u64> {
+        let mut rest = Self(self.0.strip_prefix(&[number << 3])?);
+        let value = rest.varint()?;
+        *self = rest;
+        Some(value)
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     #[inline]
     fn field(&mut self) -> Option<(u32, Field<'a>)> {
         let key = u32::try_from(self.varint()?).ok()?;
         let field = match key & 7 {
             0 => Field::Varint(self.varint()?),
             1 => Field::Fixed64(self.0.split_off(..8)?.try_into().ok()?),
-            2 => {
-                let len = usize::try_from(self.varint()?).ok()?;
-                Field::Bytes(self.0.split_off(..len)?)
-            }
+            2 => Field::Bytes(self.delimited()?),
             3 | 4 => Field::Group,
             5 => self.0.split_off(..4).map(|_| Field::Fixed32)?,
             _ => return None,
@@ -42,15 +62,26 @@ impl<'a> Fields<'a> {
     }
 
     #[inline]
-    fn varint(&mut self) -> Option<u64> {
-        match self.0 {
-            [byte @ ..0x80, rest @ ..] => {
-                self.0 = rest;
-                Some(u64::from(*byte))
-            }
-            _ => prost::encoding::decode_varint(&mut self.0).ok(),
-        }
+    fn delimited(&mut self) -> Option<&'a [u8]> {
+        let len = usize::try_from(self.varint()?).ok()?;
+        self.0.split_off(..len)
     }
+
+    #[inline]
+    fn varint(&mut self) -> Option<u64> {
+        let value;
+        (value, self.0) = match self.0 {
+            [byte @ ..0x80, rest @ ..] => (u64::from(*byte), rest),
+            bytes => long_varint(bytes)?,
+        };
+        Some(value)
+    }
+}
+
+/// Out of line, so that the usual single byte is read without a call.
+#[inline(never)]
+fn long_varint(mut bytes: &[u8]) -> Option<(u64, &[u8])> {
+    Some((prost::encoding::decode_varint(&mut bytes).ok()?, bytes))
 }
 
 impl<'a> Iterator for Fields<'a> {

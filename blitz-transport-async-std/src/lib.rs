@@ -13,11 +13,10 @@
 //! Sockets and timers come from async-io, the reactor beneath async-std. It runs by itself when
 //! it has to, so this works as well under smol or a bare `block_on`.
 
-use std::{io, os::unix::net::UnixStream, path::Path, time::Duration};
+use std::{io, os::unix::net::UnixStream, path::Path, sync::Arc, time::Duration};
 
 use async_io::{Async, Timer};
 pub use blitz_client::*;
-use futures_util::FutureExt;
 
 /// Attaches to the workspace in `dir` on the user's running service. See [`Client::attach`].
 pub async fn attach(dir: impl AsRef<Path>) -> Result<Remote, Error> {
@@ -32,21 +31,24 @@ pub fn builder() -> Builder {
 struct AsyncIo;
 
 impl socket::Runtime for AsyncIo {
-    fn connect<'a>(
-        &'a self,
-        path: &'a Path,
-    ) -> BoxFuture<'a, io::Result<Box<dyn http1::Connection>>> {
-        Box::pin(Async::<UnixStream>::connect(path).map(|connected| match connected {
-            Ok(stream) => Ok(Box::new(stream) as _),
-            // async-io takes a full queue for a connection in progress, and then finds none.
-            Err(cause) if cause.kind() == io::ErrorKind::NotConnected => {
-                Err(io::ErrorKind::WouldBlock.into())
+    fn ready(
+        &self,
+        socket: Arc<UnixStream>,
+        direction: socket::Direction,
+    ) -> BoxFuture<'static, io::Result<()>> {
+        Box::pin(async move {
+            let socket = Async::new_nonblocking(socket)?;
+            match direction {
+                socket::Direction::Read => socket.readable().await,
+                socket::Direction::Write => socket.writable().await,
             }
-            Err(cause) => Err(cause),
-        }))
+        })
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
-        Box::pin(Timer::after(duration).map(drop))
+        let timer = Timer::after(duration);
+        Box::pin(async {
+            timer.await;
+        })
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     fmt, io,
-    os::fd::AsFd,
     task::{Context, Poll},
     time::Duration,
 };
@@ -121,10 +120,7 @@ impl tower_service::Service<Uri> for SocketConnector {
     fn call(&mut self, _: Uri) -> Self::Future {
         let socket = self.0.clone();
         Box::pin(async move {
-            let connect = || UnixStream::connect(socket.path());
-            socket
-                .dial(connect, |s| Some(s.as_fd()), |pause| Tokio.sleep(pause))
-                .await
+            UnixStream::from_std(socket.connect(&Tokio).await.map_err(io::Error::other)?)
                 .map(TokioIo::new)
         })
     }

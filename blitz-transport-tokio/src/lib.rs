@@ -16,20 +16,10 @@
 #[cfg(feature = "hyper")]
 mod hyper;
 
-use std::{
-    io,
-    os::fd::{AsFd, BorrowedFd},
-    path::Path,
-    pin::Pin,
-    task::{Context, Poll},
-    time::Duration,
-};
+use std::{io, os::unix::net::UnixStream, path::Path, sync::Arc, time::Duration};
 
 pub use blitz_client::*;
-use tokio::{
-    io::{AsyncRead, AsyncWrite, ReadBuf},
-    net::UnixStream,
-};
+use tokio::io::{Interest, unix::AsyncFd};
 
 #[cfg(feature = "hyper")]
 pub use self::hyper::HyperTransport;
@@ -47,51 +37,25 @@ pub fn builder() -> Builder {
 struct Tokio;
 
 impl socket::Runtime for Tokio {
-    fn connect<'a>(
-        &'a self,
-        path: &'a Path,
-    ) -> BoxFuture<'a, io::Result<Box<dyn http1::Connection>>> {
-        Box::pin(async move { Ok(Box::new(Stream(UnixStream::connect(path).await?)) as _) })
+    fn ready(
+        &self,
+        socket: Arc<UnixStream>,
+        direction: socket::Direction,
+    ) -> BoxFuture<'static, io::Result<()>> {
+        let interest = match direction {
+            socket::Direction::Read => Interest::READABLE,
+            socket::Direction::Write => Interest::WRITABLE,
+        };
+        #[allow(
+            deprecated,
+            reason = "it is sound for a type that owns its descriptor, as this does"
+        )]
+        Box::pin(async move {
+            AsyncFd::with_interest(socket, interest)?.ready(interest).await.map(drop)
+        })
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
         Box::pin(tokio::time::sleep(duration))
-    }
-}
-
-struct Stream(UnixStream);
-
-impl AsFd for Stream {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        self.0.as_fd()
-    }
-}
-
-impl futures_util::AsyncRead for Stream {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        out: &mut [u8],
-    ) -> Poll<io::Result<usize>> {
-        let mut out = ReadBuf::new(out);
-        Pin::new(&mut self.0).poll_read(cx, &mut out).map_ok(|()| out.filled().len())
-    }
-}
-
-impl futures_util::AsyncWrite for Stream {
-    fn poll_write(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        bytes: &[u8],
-    ) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.0).poll_write(cx, bytes)
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_flush(cx)
-    }
-
-    fn poll_close(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.0).poll_shutdown(cx)
     }
 }

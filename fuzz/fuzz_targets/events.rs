@@ -21,7 +21,7 @@ fn check_event(message: &[u8]) {
     let pb::TurnEvent { author, kind } = response.event.unwrap_or_default();
     match (kind, ours) {
         (Some(turn_event::Kind::Text(theirs)), Ok(Event::Text(ours))) => {
-            assert_eq!((&*author, &theirs), (ours.author(), &*ours))
+            assert_eq!((&*author, &theirs), (ours.author(), &**ours))
         }
         (Some(turn_event::Kind::ToolResult(theirs)), Ok(Event::ToolResult(ours))) => {
             assert_eq!((&*author, &theirs), (ours.author(), &**ours))

@@ -14,7 +14,7 @@ use bytes::Bytes;
 use futures_channel::oneshot;
 use futures_util::{FutureExt, TryStreamExt, stream};
 
-/// A real one should check the socket's owner, as `Socket::dial` does.
+/// A real one should check the socket's owner, as `Socket::connect` does.
 struct Threaded(PathBuf);
 
 impl Transport for Threaded {

@@ -131,7 +131,7 @@ fn each_failure_has_its_exit_code_and_names_its_cause() {
 
     mock.inject::<pb::RunTurnRequest>(Fault::Corrupt(37));
     let broken = world.run(&["-p", "hang"]);
-    broken.assert_failed(1, "reserved flags");
+    broken.assert_failed(1, "a frame is compressed");
     assert_eq!(broken.stdout, "Waiting.\n");
 }
 

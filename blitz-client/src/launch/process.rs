@@ -5,10 +5,7 @@ use std::{
     ffi::OsString,
     fs::File,
     io,
-    os::unix::{
-        fs::{FileExt, PermissionsExt},
-        net::UnixStream,
-    },
+    os::unix::fs::{FileExt, PermissionsExt},
     path::{Path, PathBuf},
     process::Stdio,
     thread,
@@ -73,8 +70,9 @@ pub(super) fn start(
 }
 
 pub(super) fn answers(socket: &Socket) -> Result<bool, Error> {
-    match UnixStream::connect(socket.path()) {
+    match socket.try_connect() {
         Ok(_) => Ok(true),
+        Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => Ok(true),
         Err(cause) if socket.is_vacant(&cause) => Ok(false),
         Err(cause) => Err(socket.explain(cause)),
     }

@@ -10,7 +10,7 @@ use super::{
     stop::{Stop, Verdict},
 };
 use crate::{
-    Action, CallId, Command, Error, ErrorKind, Event, Machine, Outcome, Reason, Turn,
+    Action, Authored, CallId, Command, Error, ErrorKind, Event, Machine, Outcome, Reason, Turn,
     answers::{Answers, Kind},
     connect::Request,
     event_decoder::EventDecoder,
@@ -128,6 +128,13 @@ impl TurnMachine {
     }
 
     #[inline]
+    fn deliver_text(&mut self, text: Box<Authored<pb::Text>>) {
+        if self.salvaged_output.len() < MAX_SALVAGED_OUTPUT && text.is_new_answer() {
+            self.salvaged_output += &text.text;
+        }
+        self.events.push_back(Ok(Event::Text(text)));
+    }
+
     fn read(&mut self, message: &[u8]) -> Result<(), Error> {
         let (seq, event) = self.decoder.decode(message)?;
         if !self.is_new(seq) {
@@ -147,15 +154,13 @@ impl TurnMachine {
                 self.end(outcome, Some(error));
                 return Ok(());
             }
+            Ok(Event::Text(text)) => {
+                self.deliver_text(text);
+                return Ok(());
+            }
             Ok(event) => event,
         };
         let deliver = match &event {
-            Event::Text(text) => {
-                if self.salvaged_output.len() < MAX_SALVAGED_OUTPUT && text.is_new_answer() {
-                    self.salvaged_output += &text.text;
-                }
-                true
-            }
             Event::Accepted => {
                 self.steers.open(&mut self.actions);
                 true
@@ -293,9 +298,14 @@ impl Machine for TurnMachine {
 
     #[inline]
     fn handle_message(&mut self, message: &[u8]) {
-        if matches!(self.phase, Phase::Running | Phase::Stopping(_))
-            && let Err(error) = self.read(message)
-        {
+        if matches!(self.phase, Phase::Settling(_) | Phase::Done) {
+            return;
+        }
+        if let Some((seq, text)) = self.decoder.plain_text(message) {
+            if self.is_new(seq) {
+                self.deliver_text(text);
+            }
+        } else if let Err(error) = self.read(message) {
             self.fail(error);
         }
     }
@@ -326,7 +336,7 @@ impl Machine for TurnMachine {
         let result = result.map(drop);
         if self.steers.in_flight() == Some(call) {
             let steered = self.steers.handle_reply(result, &mut self.actions);
-            self.events.extend(steered.map(|steered| Ok(Event::Steered(steered))));
+            self.events.extend(steered.map(|steered| Ok(Event::Steered(steered.into()))));
             if matches!(self.phase, Phase::Settling(_)) {
                 self.settle();
             }

@@ -41,9 +41,7 @@ func scenario(t *turn, prompt *pb.Turn) {
 	case "large":
 		t.callTool("read_file", map[string]any{"content": strings.Repeat("x", 10<<20)})
 	case "deltas":
-		for i := 0; i < count && t.ctx.Err() == nil; i++ {
-			t.text(&pb.Text{Text: fmt.Sprintf("streamed token %08d ", i), Partial: true})
-		}
+		t.flood(count)
 	case "latency":
 		times := make([]time.Duration, count)
 		for i := range times {
@@ -55,5 +53,19 @@ func scenario(t *turn, prompt *pb.Turn) {
 		t.result.Output = fmt.Sprint(times[count/2].Nanoseconds(), times[count*99/100].Nanoseconds())
 	default:
 		t.say(fmt.Sprintf("accepted=%t: %s", prompt.GetAccepted(), prompt.GetText()))
+	}
+}
+
+// flood sends text events that are built beforehand, so that the time is connect-go's alone.
+func (t *turn) flood(count int) {
+	responses := make([]*pb.RunTurnResponse, 2000)
+	for i := range responses {
+		text := &pb.Text{Text: fmt.Sprintf("streamed token %08d ", i), Partial: true}
+		responses[i] = &pb.RunTurnResponse{Event: &pb.TurnEvent{Author: "blitz", Kind: &pb.TurnEvent_Text{Text: text}}}
+	}
+	for i := range count {
+		if t.stream.Send(responses[i%len(responses)]) != nil {
+			return
+		}
 	}
 }

@@ -1,13 +1,18 @@
 //! The service's Unix socket: where it is, whose it is, and what a runtime must supply to use it.
 
+mod stream;
+
 use std::{
     env, io,
-    os::{fd::BorrowedFd, unix::fs::FileTypeExt},
+    os::unix::{fs::FileTypeExt, net::UnixStream},
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
+use socket2::{Domain, SockAddr, Type};
+
+use self::stream::Stream;
 use crate::{
     BoxFuture, Error, ErrorKind,
     http1::{Connection, Dialer},
@@ -18,13 +23,27 @@ use crate::{
 const BUSY_PAUSE: Duration = Duration::from_millis(5);
 const BUSY_ATTEMPTS: u32 = 2000;
 
-/// Unix sockets and timers: all that a transport crate adds to this one.
+/// Waiting for a socket or for a time: all that a transport crate adds to this one.
 pub trait Runtime: Send + Sync + 'static {
-    /// Connects, failing with `WouldBlock` if the listener's queue is full.
-    fn connect<'a>(&'a self, path: &'a Path) -> BoxFuture<'a, io::Result<Box<dyn Connection>>>;
+    /// Completes when the non-blocking `socket` may be ready. It is registered with the runtime
+    /// only for as long as this future lives, and for one direction at a time.
+    fn ready(
+        &self,
+        socket: Arc<UnixStream>,
+        direction: Direction,
+    ) -> BoxFuture<'static, io::Result<()>>;
 
     /// Completes after `duration`.
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()>;
+}
+
+/// What a socket is waited on for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// Something to read, or the end.
+    Read,
+    /// Room to write.
+    Write,
 }
 
 /// A socket's path, and the user who must be serving it.
@@ -60,34 +79,37 @@ impl Socket {
         &self.path
     }
 
-    /// Connects with `connect`, waiting on `sleep` while the listener is busy, and checks the peer.
-    pub async fn dial<C, F: Future<Output = io::Result<C>>>(
-        &self,
-        connect: impl Fn() -> F,
-        descriptor: fn(&C) -> Option<BorrowedFd<'_>>,
-        sleep: impl Fn(Duration) -> BoxFuture<'static, ()>,
-    ) -> io::Result<C> {
+    /// Opens a non-blocking connection and checks its peer. While the listener's queue is full,
+    /// this waits on the runtime's timer.
+    pub async fn connect(&self, runtime: &dyn Runtime) -> Result<UnixStream, Error> {
         let mut attempts = 0;
         let connection = loop {
-            match connect().await {
-                Ok(connection) => break connection,
+            match self.try_connect() {
                 Err(cause)
                     if cause.kind() == io::ErrorKind::WouldBlock && attempts < BUSY_ATTEMPTS => {}
-                Err(cause) => return Err(io::Error::other(self.explain(cause))),
+                connected => break connected.map_err(|cause| self.explain(cause))?,
             }
             attempts += 1;
-            sleep(BUSY_PAUSE).await;
+            runtime.sleep(BUSY_PAUSE).await;
         };
-        let peer = peer_uid(descriptor(&connection).ok_or(io::ErrorKind::Unsupported)?)?;
+        let peer = peer_uid(&connection).map_err(|cause| self.explain(cause))?;
         if peer != self.owner {
             let message = format!(
                 "refusing the socket {:?}: user {peer} serves it, not user {}. Check BLITZ_SOCKET, \
                  or name that user if you trust them with your commands and keys",
                 self.path, self.owner
             );
-            return Err(io::Error::other(Error::new(ErrorKind::Transport, message)));
+            return Err(Error::new(ErrorKind::Transport, message));
         }
         Ok(connection)
+    }
+
+    /// A Unix socket connects at once or not at all.
+    pub(crate) fn try_connect(&self) -> io::Result<UnixStream> {
+        let socket = socket2::Socket::new(Domain::UNIX, Type::STREAM, None)?;
+        socket.set_nonblocking(true)?;
+        socket.connect(&SockAddr::unix(&self.path)?)?;
+        Ok(socket.into())
     }
 
     /// Whether a failure to connect means no more than that the service is not running.
@@ -119,8 +141,10 @@ pub(crate) struct SocketDialer {
 
 impl Dialer for SocketDialer {
     fn dial(&self) -> BoxFuture<'_, io::Result<Box<dyn Connection>>> {
-        let connect = || self.runtime.connect(&self.socket.path);
-        Box::pin(self.socket.dial(connect, |c| c.socket(), |pause| self.runtime.sleep(pause)))
+        Box::pin(async {
+            let socket = self.socket.connect(&*self.runtime).await.map_err(io::Error::other)?;
+            Ok(Box::new(Stream::new(socket, Arc::clone(&self.runtime))) as _)
+        })
     }
 
     fn sleep(&self, duration: Duration) -> BoxFuture<'static, ()> {
@@ -129,12 +153,12 @@ impl Dialer for SocketDialer {
 }
 
 #[cfg(any(target_os = "linux", target_os = "android"))]
-fn peer_uid(socket: BorrowedFd<'_>) -> io::Result<u32> {
+fn peer_uid(socket: &UnixStream) -> io::Result<u32> {
     use nix::sys::socket::{getsockopt, sockopt::PeerCredentials};
-    Ok(getsockopt(&socket, PeerCredentials)?.uid())
+    Ok(getsockopt(socket, PeerCredentials)?.uid())
 }
 
 #[cfg(not(any(target_os = "linux", target_os = "android")))]
-fn peer_uid(socket: BorrowedFd<'_>) -> io::Result<u32> {
+fn peer_uid(socket: &UnixStream) -> io::Result<u32> {
     Ok(nix::unistd::getpeereid(socket)?.0.as_raw())
 }
