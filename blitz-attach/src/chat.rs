@@ -41,7 +41,7 @@ pub(crate) async fn run(args: &Args) -> Result<(), Failure> {
     let mut console = Console::chat()?;
     console.status(&paint(DIM, HELP))?;
     loop {
-        let line = match console.input().await? {
+        let line = match conversation.idle(&mut console).await? {
             Input::Line(line) => line,
             Input::Interrupt => {
                 console.status(&paint(DIM, HELP))?;

@@ -182,7 +182,7 @@ fn describe_approval(author: &str, request: &pb::ApprovalRequest) -> String {
     let mut lines = vec![paint(BOLD, &heading)];
     // The margin keeps a line of the request from passing for one of ours.
     lines.extend(request.detail.split('\n').map(|line| format!("  │ {}", escape::code(line))));
-    let unlisted = request.targets.iter().filter(|target| !request.detail.contains(*target));
+    let unlisted = request.targets.iter().filter(|target| **target != request.detail);
     lines.extend(unlisted.map(|target| format!("  on {}", exact(target))));
     lines.extend(request.diff.split_terminator('\n').map(|line| {
         let style = match line.as_bytes().first() {

@@ -1,8 +1,8 @@
-//! Showing one turn while listening to the user.
+//! Showing what the agent does while listening to the user.
 
 use std::io;
 
-use blitz_transport_tokio::{Error, Event, Outcome, Remote, Turn, pb};
+use blitz_transport_tokio::{Error, Event, Outcome, Remote, TaskEvent, Turn, pb};
 use futures_util::FutureExt;
 
 use crate::{
@@ -40,6 +40,31 @@ impl Conversation {
             .open_session(args.resume.as_deref().unwrap_or_default(), args.continue_latest)
             .await?;
         Ok(Self { remote, session, policy, image_ids })
+    }
+
+    /// Waits for the user between turns, when background tasks may still have requests.
+    pub(crate) async fn idle(&self, console: &mut Console) -> io::Result<Input> {
+        let (mut tasks, mut requests) = (self.remote.tasks().watch(), Requests::new(&self.policy));
+        let input = loop {
+            tokio::select! {
+                biased;
+                input = console.input() => match input? {
+                    Input::Line(line) if requests.take_input(Some(&line), console)? => {}
+                    input => break input,
+                },
+                // If the watch fails, the next turn opens another, and warns if that fails too.
+                Some(Ok(event)) = tasks.next() => match event {
+                    TaskEvent::Approval(approval) => requests.add(Request::Approval(approval), console)?,
+                    TaskEvent::Question(question) => requests.add(Request::Question(question), console)?,
+                    TaskEvent::Withdrawn(id) => requests.withdraw(&id, console)?,
+                    _ => {}
+                },
+            }
+        };
+        // Replies go out. Requests without one go on waiting, and are shown again.
+        tasks.finish();
+        while tasks.next().await.is_some() {}
+        console.set_prompt(None).map(|()| input)
     }
 
     /// Gives what the turn produced, and why it failed if it did.

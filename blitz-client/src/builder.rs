@@ -7,9 +7,9 @@ use std::{
 };
 
 use crate::{
-    Client, Error, Options, PrivateOptions, PrivateService, Reason, Remote,
+    Client, Code, Error, ErrorKind, Options, PrivateOptions, PrivateService, Reason, Remote,
     http1::Http1,
-    launch,
+    launch, pb,
     socket::{Runtime, Socket, SocketDialer},
 };
 
@@ -62,11 +62,13 @@ impl Builder {
     /// A client for the shared service, which is first started if it does not answer.
     ///
     /// Clients that do this together start one service. It outlives them, and exits after 15 idle
-    /// minutes. The waiting happens on a thread of its own.
+    /// minutes. The waiting happens on a thread of its own. A service that is out of date is used
+    /// all the same, with a warning.
     pub async fn start_shared(&self) -> Result<Client, Error> {
         let (socket, program) = (self.shared_socket()?, self.program.clone());
         let client = self.client_for(socket.clone());
         launch::off_thread(move || launch::start_shared(&socket, program.as_deref())).await?;
+        check_version(&client).await?;
         Ok(client)
     }
 
@@ -111,6 +113,21 @@ impl Builder {
         let dialer = SocketDialer { runtime: Arc::clone(&self.runtime), socket };
         Client::new(Http1::new(dialer), self.options.clone())
     }
+}
+
+/// Versions only ever add to the protocol, so an old service is no reason to fail.
+async fn check_version(client: &Client) -> Result<(), Error> {
+    let why = match client.call(pb::GetServiceInfoRequest {}).await {
+        Ok(info) if info.replaced => {
+            format!("blitzd {} still runs, but has been replaced on disk", info.version)
+        }
+        Err(error) if error.code() == Code::Unimplemented => {
+            "it is too old to say its version".into()
+        }
+        info => return info.map(drop),
+    };
+    client.warn("find an up-to-date service", Error::new(ErrorKind::Refused, why + ": restart it"));
+    Ok(())
 }
 
 impl fmt::Debug for Builder {

@@ -11,7 +11,7 @@ use std::{
 };
 
 use blitz_transport_async_std::{
-    Builder, Client, PrivateOptions, Reason, Turn, builder, pb, socket::Socket,
+    Builder, Client, Options, PrivateOptions, Reason, Turn, builder, pb, socket::Socket,
 };
 use blitz_transport_mock::{Mock, Server};
 use futures_executor::block_on;
@@ -30,9 +30,10 @@ struct Home(TempDir);
 impl Home {
     fn new(before_exec: &str) -> Self {
         let home = Self(tempfile::tempdir().unwrap());
-        let log = home.path("starts");
-        let script =
-            format!("#!/bin/sh\necho \"$$ $*\" >> {log:?}\n{before_exec}\nexec {MOCKD:?} \"$@\"\n");
+        let (dir, log) = (home.0.path(), home.path("starts"));
+        let script = format!(
+            "#!/bin/sh\necho \"$$ $*\" >> {log:?}\n{before_exec}\nexport HOME={dir:?} BLITZ_SOCKET={dir:?}/unused\nexec {MOCKD:?} \"$@\"\n"
+        );
         // Written by a child, so that no other test's fork inherits it open for writing.
         let write = ["-c", r#"printf %s "$1" > "$0" && chmod +x "$0""#];
         assert!(
@@ -103,6 +104,18 @@ fn cl02_a_service_that_answers_is_used_as_it_is() {
     let _server = Server::start(&Mock::new(), home.path(".blitz/run/blitz.sock")).unwrap();
     assert_eq!(pid(&block_on(home.builder().start_shared()).unwrap()), std::process::id() as i32);
     assert!(home.starts().is_empty());
+}
+
+#[test]
+fn cl02_an_outdated_service_is_used_with_a_warning() {
+    let (home, mock, (warn, warnings)) = (Home::new(""), Mock::new(), std::sync::mpsc::channel());
+    mock.on(|_: pb::GetServiceInfoRequest| {
+        Ok(pb::GetServiceInfoResponse { replaced: true, ..Default::default() })
+    });
+    let _server = Server::start(&mock, home.path(".blitz/run/blitz.sock")).unwrap();
+    let options = Options::default().on_warning(move |warning| warn.send(warning).unwrap());
+    block_on(home.builder().options(options).start_shared()).unwrap();
+    assert!(warnings.try_recv().unwrap().to_string().ends_with("replaced on disk: restart it"));
 }
 
 #[test]

@@ -16,7 +16,10 @@ use blitz_transport_async_std::{
 };
 use blitz_transport_tokio::HyperTransport;
 use futures_executor::block_on;
-use nix::sys::socket::{AddressFamily, SockFlag, SockType, UnixAddr, bind, socket};
+use futures_util::FutureExt;
+use nix::sys::socket::{
+    AddressFamily, Backlog, SockFlag, SockType, UnixAddr, bind, listen, socket,
+};
 
 use crate::support::*;
 
@@ -164,6 +167,23 @@ fn a_silent_or_babbling_server_meets_the_deadline_and_sees_the_hang_up() {
         );
         assert!(seen.recv().unwrap());
     }
+}
+
+#[test]
+fn a_full_listen_queue_is_waited_out() {
+    let service = Service::stopped();
+    let listener = UnixListener::bind(service.path()).unwrap();
+    listen(&listener, Backlog::new(0).unwrap()).unwrap();
+    let _queued = UnixStream::connect(service.path()).unwrap();
+    let client = builder().socket(service.socket()).client().unwrap();
+    let mut call = Box::pin(client.call(pb::GetModelRequest::default()));
+    assert!((&mut call).now_or_never().is_none());
+    thread::spawn(move || {
+        let mut connection = listener.incoming().nth(1).unwrap().unwrap();
+        read_request(&connection);
+        write!(connection, "{UNARY}content-length: 0\r\n\r\n").unwrap();
+    });
+    block_on(call).unwrap();
 }
 
 /// The same call through the default transport and through hyper.

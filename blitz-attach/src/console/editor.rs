@@ -13,6 +13,7 @@ use futures_util::StreamExt;
 use rustyline_async::{Readline, ReadlineEvent, SharedWriter};
 
 use super::{Input, Prompt, plain::ERASE_LINE};
+use crate::escape;
 
 const USUAL_PROMPT: &str = "> ";
 
@@ -21,8 +22,8 @@ pub(crate) struct Editor {
     history: Vec<String>,
     /// What has yet to be shown.
     output: String,
-    /// Whether a line is a reply, which stays out of the history.
-    asking: bool,
+    /// Under any but the usual one, a line is a reply, which stays out of the history.
+    prompt: String,
 }
 
 enum Mode {
@@ -30,7 +31,6 @@ enum Mode {
     /// The editor cannot hide what is typed, so it stands aside.
     Secret {
         keys: EventStream,
-        prompt: String,
         typed: String,
     },
     Suspended,
@@ -42,9 +42,9 @@ impl Editor {
             mode: Mode::Suspended,
             history: Vec::new(),
             output: String::new(),
-            asking: false,
+            prompt: USUAL_PROMPT.into(),
         };
-        editor.edit(USUAL_PROMPT)?;
+        editor.edit()?;
         Ok(editor)
     }
 
@@ -52,13 +52,15 @@ impl Editor {
     pub(super) fn write(&mut self, text: &str) {
         self.output += text;
         let width = terminal::size().map_or(80, |(columns, _)| usize::from(columns).max(20));
-        let mut start = self.output.rfind('\n').map_or(0, |end| end + 1);
-        while let Some((overflow, _)) = self.output[start..].char_indices().nth(width) {
-            let end = start
-                + self.output[start..][..overflow].rfind(' ').map_or(overflow, |space| space + 1);
-            self.output.insert(end, '\n');
-            start = end + 1;
+        let open_line = self.output.split_off(self.output.rfind('\n').map_or(0, |end| end + 1));
+        let mut rest = open_line.as_str();
+        while let Some((overflow, _)) = rest.char_indices().nth(width) {
+            let line;
+            (line, rest) =
+                rest.split_at(rest[..overflow].rfind(' ').map_or(overflow, |space| space + 1));
+            self.output.extend([line, "\n"]);
         }
+        self.output += rest;
     }
 
     pub(super) fn end_line(&mut self) {
@@ -68,23 +70,21 @@ impl Editor {
     }
 
     pub(super) fn set_prompt(&mut self, prompt: Option<Prompt>) -> io::Result<()> {
-        let was_asking = mem::replace(&mut self.asking, prompt.is_some());
-        match (prompt, &mut self.mode) {
-            (None, _) if !was_asking => Ok(()),
-            (Some(Prompt { text, secret: true }), _) => {
+        let Prompt { text, secret } =
+            prompt.unwrap_or(Prompt { text: USUAL_PROMPT.into(), secret: false });
+        self.prompt = text;
+        match &mut self.mode {
+            _ if secret => {
                 self.suspend()?;
                 terminal::enable_raw_mode()?;
-                show(&text)?;
-                self.mode =
-                    Mode::Secret { keys: EventStream::new(), prompt: text, typed: String::new() };
-                Ok(())
+                self.mode = Mode::Secret { keys: EventStream::new(), typed: String::new() };
+                show(&self.prompt)
             }
             // A half-typed message survives. Only a whole word, and then Enter, replies.
-            (prompt, Mode::Editing(readline, _)) => {
-                let text = prompt.as_ref().map_or(USUAL_PROMPT, |prompt| &prompt.text);
-                readline.update_prompt(text).map_err(io::Error::other)
+            Mode::Editing(readline, _) => {
+                readline.update_prompt(&self.prompt).map_err(io::Error::other)
             }
-            (prompt, _) => self.edit(prompt.as_ref().map_or(USUAL_PROMPT, |prompt| &prompt.text)),
+            Mode::Secret { .. } | Mode::Suspended => self.edit(),
         }
     }
 
@@ -94,7 +94,9 @@ impl Editor {
             Mode::Editing(readline, _) => {
                 Ok(match readline.readline().await.map_err(io::Error::other)? {
                     ReadlineEvent::Line(line) => {
-                        if !self.asking && !line.trim().is_empty() {
+                        let echo = format!("{}{}\n", self.prompt, escape::exact(&line));
+                        self.output.insert_str(0, &echo);
+                        if self.prompt == USUAL_PROMPT && !line.trim().is_empty() {
                             readline.add_history_entry(line.clone());
                             self.history.push(line.clone());
                         }
@@ -104,7 +106,7 @@ impl Editor {
                     ReadlineEvent::Eof => Input::End,
                 })
             }
-            Mode::Secret { keys, typed, .. } => read_secret(keys, typed).await,
+            Mode::Secret { keys, typed } => read_secret(keys, typed).await,
             Mode::Suspended => Ok(Input::End),
         }
     }
@@ -112,12 +114,15 @@ impl Editor {
     pub(super) fn suspend_for<T>(&mut self, program: impl FnOnce() -> T) -> io::Result<T> {
         self.suspend()?;
         let result = program();
-        self.edit(USUAL_PROMPT).map(|()| result)
+        self.edit().map(|()| result)
     }
 
-    fn edit(&mut self, prompt: &str) -> io::Result<()> {
+    fn edit(&mut self) -> io::Result<()> {
         self.suspend()?;
-        let (mut readline, writer) = Readline::new(prompt.into()).map_err(io::Error::other)?;
+        let (mut readline, writer) =
+            Readline::new(self.prompt.clone()).map_err(io::Error::other)?;
+        // Its own echo goes wrong for a line that wraps.
+        readline.should_print_line_on(false, false);
         readline.set_history_entries(self.history.iter().cloned());
         self.mode = Mode::Editing(readline.into(), writer);
         Ok(())
@@ -128,8 +133,8 @@ impl Editor {
         let lines: String = self.output.drain(..=end).collect();
         match &mut self.mode {
             Mode::Editing(_, writer) => writer.write_all(lines.as_bytes()),
-            Mode::Secret { prompt, .. } => {
-                show(&format!("{ERASE_LINE}{}{prompt}", lines.replace('\n', "\r\n")))
+            Mode::Secret { .. } => {
+                show(&format!("{ERASE_LINE}{}{}", lines.replace('\n', "\r\n"), self.prompt))
             }
             Mode::Suspended => show(&lines),
         }

@@ -93,7 +93,7 @@ impl Console {
         if let Self::Plain(plain) = self { plain.flush() } else { Ok(()) }
     }
 
-    /// Asks for a line, or stops asking. What was typed before does not count as the reply.
+    /// Asks for a line, or stops asking.
     pub(crate) fn set_prompt(&mut self, prompt: Option<Prompt>) -> io::Result<()> {
         match self {
             Self::Plain(plain) => plain.set_prompt(prompt),

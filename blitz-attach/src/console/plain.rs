@@ -103,6 +103,7 @@ impl Plain {
         let Some(prompt) = &self.prompt else { return Ok(()) };
         let lines = self.lines.get_or_insert_with(read_lines);
         if io::stdin().is_terminal() {
+            // What was typed before the request appeared is no reply to it.
             termios::tcflush(io::stdin(), FlushArg::TCIFLUSH)?;
             while lines.try_recv().is_ok() {}
             if prompt.secret {

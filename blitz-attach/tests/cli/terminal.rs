@@ -1,6 +1,6 @@
 //! On a pseudo-terminal.
 
-use std::process::Command;
+use std::{process::Command, time::Duration};
 
 use blitz_tests::scenario_mock;
 use blitz_transport_mock::{Mock, pb};
@@ -109,7 +109,7 @@ fn a_chat_steers_follows_up_cancels_and_audits() {
 fn leaving_a_chat_offers_to_stop_or_wait_for_its_processes() {
     for (choice, kills) in [("s", 1), ("l", 0), ("w", 0)] {
         let mock = Mock::with_script(|agent| async move {
-            agent.start_process("npm run dev", Some(std::time::Duration::from_secs(3600)));
+            agent.start_process("npm run dev", Some(Duration::from_secs(3600)));
             agent.say("Started.");
         });
         let world = World::serving(&mock);
@@ -120,9 +120,28 @@ fn leaving_a_chat_offers_to_stop_or_wait_for_its_processes() {
         terminal.enter("Still running: npm run dev", choice);
         if choice == "w" {
             terminal.exp_string("Waiting.").unwrap();
-            mock.advance(std::time::Duration::from_secs(3600));
+            mock.advance(Duration::from_secs(3600));
         }
         terminal.exp_string("exit=0").unwrap();
         assert_eq!(mock.calls::<pb::KillProcessRequest>().len(), kills);
     }
+}
+
+#[test]
+fn a_chat_shows_a_tasks_request_between_turns() {
+    let mock = Mock::with_script(|agent| async move {
+        agent.start_task("tester", |task| async move {
+            task.sleep(Duration::from_secs(3600)).await;
+            task.ask_to_run("deploy").await;
+        });
+        agent.say("Started.");
+    });
+    let world = World::serving(&mock);
+    let mut terminal = on_terminal(&world, &[], &[]);
+    terminal.enter("Ctrl-D exits", "go");
+    terminal.exp_string("Started.").unwrap();
+    mock.advance(Duration::from_secs(3600));
+    terminal.enter("Allow deploy?", "y");
+    crate::eventually(|| mock.running_agents() == 0);
+    assert_eq!(mock.calls::<pb::ApproveRequest>()[0].decision(), pb::Decision::Once);
 }

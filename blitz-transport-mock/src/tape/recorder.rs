@@ -23,8 +23,8 @@ use super::{
 use crate::{Body, BoxFuture, Error, ErrorKind, Transport, lock, schema};
 
 /// The others may hold credentials, and the client does not act on them.
-const RECORDED_HEADERS: [&str; 3] =
-    ["content-type", "content-encoding", "connect-content-encoding"];
+const RECORDED_HEADERS: [&str; 4] =
+    ["content-type", "content-length", "content-encoding", "connect-content-encoding"];
 
 /// A [`Transport`] that writes a tape of all that passes through another. Clones share the tape.
 ///
