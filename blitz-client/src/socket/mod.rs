@@ -4,7 +4,10 @@ mod stream;
 
 use std::{
     env, io,
-    os::unix::{fs::FileTypeExt, net::UnixStream},
+    os::{
+        fd::OwnedFd,
+        unix::{fs::FileTypeExt, net::UnixStream},
+    },
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -109,7 +112,7 @@ impl Socket {
         let socket = socket2::Socket::new(Domain::UNIX, Type::STREAM, None)?;
         socket.set_nonblocking(true)?;
         socket.connect(&SockAddr::unix(&self.path)?)?;
-        Ok(socket.into())
+        Ok(OwnedFd::from(socket).into())
     }
 
     /// Whether a failure to connect means no more than that the service is not running.
