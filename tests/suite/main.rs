@@ -3,6 +3,7 @@
 mod contract;
 mod every_rpc;
 mod mock;
+mod operations;
 mod requirements;
 mod running;
 mod simulation;

@@ -25,7 +25,7 @@ use crate::BoxFuture;
 
 /// About what it takes to go to sleep and be woken, and short enough not to hold up an executor.
 const SPIN: Duration = Duration::from_micros(100);
-const MAX_PENALTY: u16 = 511;
+const MAX_PENALTY: u16 = 255;
 
 pub(super) struct Stream {
     socket: Arc<UnixStream>,
@@ -34,8 +34,8 @@ pub(super) struct Stream {
     backoff: SpinBackoff,
 }
 
-/// Each spin in vain doubles the number of waits that go without one, up to 255. A model's tokens
-/// are milliseconds apart, so their stream soon spins hardly at all.
+/// Each spin in vain doubles the number of waits that go without one, and each success halves
+/// it. A model's tokens are milliseconds apart, so their stream soon spins hardly at all.
 #[derive(Default)]
 struct SpinBackoff {
     penalty: u16,
@@ -85,10 +85,15 @@ impl SpinBackoff {
                 tried => break tried,
             }
         };
-        self.penalty = if result.is_some() { 0 } else { (self.penalty * 2 + 1).min(MAX_PENALTY) };
         // On a busy machine, a yield can cost a whole time slice.
         let overrun = (spent.as_micros() / SPIN.as_micros()).saturating_sub(1);
-        self.waits_to_skip = self.penalty / 2 + overrun.min(MAX_PENALTY.into()) as u16;
+        self.waits_to_skip = overrun.min(MAX_PENALTY.into()) as u16;
+        if result.is_some() {
+            self.penalty /= 2;
+        } else {
+            self.waits_to_skip += self.penalty;
+            self.penalty = (self.penalty * 2 + 1).min(MAX_PENALTY);
+        }
         result
     }
 }
