@@ -41,6 +41,9 @@ func (t *turn) run(prompt *pb.Turn) {
 		scenario(t, prompt)
 		t.setSteering(false)
 	}
+	if t.ctx.Err() != nil {
+		return
+	}
 	t.result.Leftover = t.readSteers()
 	t.emit(&pb.TurnEvent{Kind: &pb.TurnEvent_Finished{Finished: &t.result}})
 }
