@@ -1,5 +1,5 @@
-//! The client's requirements by number. CL-02 is tested with blitz-mockd, and the rest of CL-05
-//! and CL-06 in the core and in `running`.
+//! A test for each of the client's requirements, which the prefixes number. Starting the service is
+//! tested with blitz-mockd, and more of turns and errors in the core and in `running`.
 
 use std::{ffi::OsStr, future::pending, os::unix::ffi::OsStrExt, time::Duration};
 
