@@ -7,7 +7,7 @@ use std::{
 };
 
 use blitz_transport_mock::tape::{Recorder, Replay, Tape};
-use blitz_transport_tokio::{Client, Code, Decision, Outcome, Reply, pb};
+use blitz_transport_tokio::{Client, Code, Outcome, Reply, pb};
 use serde_json::{Value, json};
 
 use crate::{
@@ -152,12 +152,7 @@ fn prompt_and_policy(args: &Args) -> Result<(String, Approve), Failure> {
 
 fn recorded_replies(tape: &Tape) -> Policy {
     let decisions = tape.requests::<pb::ApproveRequest>().into_iter().map(|request| {
-        let decision = match request.decision() {
-            pb::Decision::Once => Decision::Once,
-            pb::Decision::Session => Decision::Session,
-            pb::Decision::Always => Decision::Always,
-            pb::Decision::Deny | pb::Decision::Unspecified => Decision::Deny,
-        };
+        let decision = request.decision().into();
         (request.request_id, Reply::Decision(decision))
     });
     let answers = tape.requests::<pb::AnswerRequest>().into_iter();

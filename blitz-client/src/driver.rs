@@ -19,7 +19,7 @@ pub(crate) type Commands = UnboundedSender<Command>;
 
 pub(crate) struct Driver<M> {
     machine: M,
-    pub(crate) client: Client,
+    client: Client,
     pub(crate) commands: Commands,
     inbox: UnboundedReceiver<Command>,
     stream: Option<Messages>,
@@ -64,8 +64,10 @@ impl<M: Machine> Driver<M> {
         }
     }
 
-    pub(crate) fn cancel(&mut self) {
-        self.machine.handle_command(Command::Cancel);
+    /// Goes through the inbox, so that it comes after the replies already given.
+    pub(crate) fn cancel(&self) {
+        // Work that is over needs no cancelling.
+        let _ = self.commands.unbounded_send(Command::Cancel);
     }
 
     /// Refuses further commands, and gives those that came too late for the machine.

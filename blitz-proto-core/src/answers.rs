@@ -32,6 +32,18 @@ pub enum Decision {
     Always,
 }
 
+/// An unspecified decision, which is also what an unknown number reads as, denies.
+impl From<pb::Decision> for Decision {
+    fn from(decision: pb::Decision) -> Self {
+        match decision {
+            pb::Decision::Once => Self::Once,
+            pb::Decision::Session => Self::Session,
+            pb::Decision::Always => Self::Always,
+            pb::Decision::Deny | pb::Decision::Unspecified => Self::Deny,
+        }
+    }
+}
+
 /// The reply to an approval request or a question.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Reply {

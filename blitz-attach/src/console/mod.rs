@@ -58,7 +58,7 @@ impl Console {
     /// Adds to the answer. A terminal gets it escaped, and anything else gets it as it is.
     pub(crate) fn answer(&mut self, text: &str) -> io::Result<()> {
         match self {
-            Self::Plain(plain) => plain.answer(text, escape::prose)?,
+            Self::Plain(plain) => plain.answer(text)?,
             Self::Chat(editor) => editor.write(&escape::prose(text)),
         }
         Ok(())

@@ -15,6 +15,7 @@ use tokio::{
 };
 
 use super::{DIM, Input, Prompt, paint, to_stderr};
+use crate::escape;
 
 pub(super) const ERASE_LINE: &str = "\r\x1b[2K";
 const SPINNER: [&str; 4] = ["-", "\\", "|", "/"];
@@ -60,11 +61,7 @@ impl Plain {
         })
     }
 
-    pub(super) fn answer(
-        &mut self,
-        text: &str,
-        for_terminal: fn(&str) -> String,
-    ) -> io::Result<()> {
+    pub(super) fn answer(&mut self, text: &str) -> io::Result<()> {
         if text.is_empty() {
             return Ok(());
         }
@@ -73,12 +70,12 @@ impl Plain {
             return self.stdout.write_all(text.as_bytes());
         }
         self.make_way();
-        self.stdout.write_all(for_terminal(text).as_bytes())
+        self.stdout.write_all(escape::prose(text).as_bytes())
     }
 
     pub(super) fn end_answer(&mut self) -> io::Result<()> {
         if self.answer_open {
-            self.answer("\n", str::to_owned)?;
+            self.answer("\n")?;
         }
         self.make_way();
         self.flush()
@@ -155,7 +152,7 @@ impl Plain {
         self.make_way();
         // Whatever the agent says next starts a line too.
         if self.answer_open && self.stdout_is_terminal {
-            self.answer("\n", str::to_owned)?;
+            self.answer("\n")?;
         }
         self.flush()
     }

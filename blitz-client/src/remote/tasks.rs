@@ -3,7 +3,7 @@ use std::{
     task::{Context, Poll},
 };
 
-use blitz_proto_core::{Command, TaskWatch};
+use blitz_proto_core::TaskWatch;
 use futures_util::{Stream, StreamExt};
 
 use crate::{
@@ -109,8 +109,7 @@ impl TaskStream {
 
     /// Ends the watch, but not the tasks. Poll to the end to send the replies already given.
     pub fn finish(&mut self) {
-        // Through the channel, so that it comes after those replies.
-        let _ = self.0.commands.unbounded_send(Command::Cancel);
+        self.0.cancel();
     }
 }
 

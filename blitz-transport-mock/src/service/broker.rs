@@ -26,15 +26,10 @@ pub(super) struct Waiting {
 
 pub(super) fn add_routes(routes: &mut Routes) {
     routes.unary(|service, request: pb::ApproveRequest| {
-        let decision = match pb::Decision::try_from(request.decision) {
-            Ok(pb::Decision::Unspecified) => {
-                return Err(Refusal::new(Reason::InvalidDecision, "no decision was given"));
-            }
-            Ok(pb::Decision::Once) => Decision::Once,
-            Ok(pb::Decision::Session) => Decision::Session,
-            Ok(pb::Decision::Always) => Decision::Always,
-            Ok(pb::Decision::Deny) | Err(_) => Decision::Deny,
-        };
+        if request.decision == i32::from(pb::Decision::Unspecified) {
+            return Err(Refusal::new(Reason::InvalidDecision, "no decision was given"));
+        }
+        let decision = request.decision().into();
         service.resolve_request(
             &request.workspace,
             &request.request_id,

@@ -155,6 +155,10 @@ impl Player {
             self.skip_settled();
             return Ok(call);
         }
+        // Replies can run ahead of a recording that was cut. They wait for the cursor to reach the cut.
+        if self.unsent.is_empty() && !self.tape.complete {
+            return Ok(u64::MAX);
+        }
         let expected =
             match same_rpc.next().map(|(index, ..)| index).or(self.unsent.first().copied()) {
                 Some(index) => self.expectation(index),
@@ -162,10 +166,6 @@ impl Player {
             };
         let actual = matching::without_secrets(path, actual);
         let error = invalid(format!("{expected}, but the client sent {path} {actual}"));
-        // Replies can run ahead of a recording that was cut. They wait for the cursor to reach the cut.
-        if self.unsent.is_empty() && !self.tape.complete {
-            return Ok(u64::MAX);
-        }
         Err(self.fail(error))
     }
 
